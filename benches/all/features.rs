@@ -1,14 +1,13 @@
 //! Each feature through Rust, HTTP and the command line, on a store of two sizes. Each figure is the best of three.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use caseload::server::{Client, Server, ServerConfig};
-use caseload::{CaseId, Definition, Engine, Person, Scenario, Search, Status, Value, json};
+use caseload::{CaseId, Definition, Person, Scenario, Search, Status, Value, json};
 use futures::future::try_join_all;
 
-use crate::process::{TOKEN, caseload};
-use crate::workload::{CHAIN3, Payload, adder, random_key, scratch};
+use crate::desk::Desk;
+use crate::process::TOKEN;
+use crate::workload::{CHAIN3, Payload, adder, random_key};
 use crate::{Result, Table};
 
 pub const FOR_EACH: &str = "{namespace: bench, name: each, version: '1', spec: {completion: {doneWhen: .each != null},
@@ -23,13 +22,10 @@ const APPROVAL: &str = "{namespace: bench, name: approval, version: '1', spec: {
     bindings: [{name: approve, humanTask: {title: Approve, candidateGroups: [staff], outputMapping: '{approval: .}'}}]}}";
 const WAIT: Duration = Duration::from_secs(60);
 
-struct Desk<'a> {
+struct Sheet<'a> {
     table: &'a mut Table,
     size: String,
-    folder: &'a Path,
-    engine: Engine,
-    client: Client,
-    url: String,
+    desk: &'a Desk,
 }
 
 async fn best<T, E: Into<crate::Failure>>(mut run: impl AsyncFnMut() -> std::result::Result<T, E>) -> Result<String> {
@@ -46,19 +42,9 @@ fn check(is_right: bool) -> Result {
     if is_right { Ok(()) } else { Err("a wrong answer".into()) }
 }
 
-impl Desk<'_> {
-    async fn command(&self, line: &str) -> Result {
-        let mut command = tokio::process::Command::from(caseload(self.folder));
-        let output = command.env("CASELOAD_URL", &self.url).args(line.split(' ')).output().await?;
-        if output.status.success() {
-            Ok(())
-        } else {
-            Err(format!("{line}: {}", String::from_utf8_lossy(&output.stderr)).into())
-        }
-    }
-
+impl Sheet<'_> {
     async fn row(&mut self, feature: &str, rust: Option<String>, http: Option<String>, line: &str) -> Result {
-        let command_line = best(async || self.command(line).await).await?;
+        let command_line = best(async || self.desk.command(line).await).await?;
         let figures = [("Rust", rust), ("HTTP", http), ("command line", Some(command_line))];
         let figures =
             Vec::from_iter(figures.into_iter().filter_map(|(interface, time)| Some(format!("{interface} {}", time?))));
@@ -69,11 +55,13 @@ impl Desk<'_> {
     async fn whole_case(&mut self, feature: &str, name: &str, count: usize) -> Result {
         let input = Value::from(json!({"count": count, "ticks": 0}));
         let rust = best(async || {
-            check(self.engine.start_named(name, input.clone()).wait(WAIT).await?.view().status == Status::Completed)
+            check(
+                self.desk.engine.start_named(name, input.clone()).wait(WAIT).await?.view().status == Status::Completed,
+            )
         })
         .await?;
         let http = best(async || {
-            check(self.client.start(name, input.clone()).wait(WAIT).send().await?.0.status == Status::Completed)
+            check(self.desk.client.start(name, input.clone()).wait(WAIT).send().await?.0.status == Status::Completed)
         })
         .await?;
         self.row(
@@ -87,12 +75,12 @@ impl Desk<'_> {
 
     async fn console(&mut self) -> Result {
         let browser = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
-        let signed_in = browser.post(format!("{}/sign-in", self.url)).form(&[("token", TOKEN)]).send().await?;
+        let signed_in = browser.post(format!("{}/sign-in", self.desk.url)).form(&[("token", TOKEN)]).send().await?;
         let cookie = signed_in.headers().get("set-cookie").ok_or("no session")?.to_str()?.split(';').take(1);
         let (cookie, mut figures) = (String::from_iter(cookie), Vec::new());
         for page in ["/", "/cases", "/cases?waitingOn=approve", "/dead-letters", "/inbox", "/workers"] {
             let open = async || {
-                let answer = browser.get(format!("{}{page}", self.url)).header("cookie", &cookie).send().await?;
+                let answer = browser.get(format!("{}{page}", self.desk.url)).header("cookie", &cookie).send().await?;
                 check(answer.status() == 200 && answer.text().await?.contains("Sign out"))
             };
             figures.push(format!("{page} {}", best(open).await?));
@@ -105,7 +93,8 @@ impl Desk<'_> {
     async fn fill(&self, cases: usize) -> Result {
         for thousand in 0..cases / 1_000 {
             let name = if thousand % 10 == 0 { "bench/approval" } else { "bench/chain3" };
-            let start = |_| Ok(self.engine.start_named(name, Value::from_serde(&Payload::random())?).key(random_key()));
+            let start =
+                |_| Ok(self.desk.engine.start_named(name, Value::from_serde(&Payload::random())?).key(random_key()));
             let starts = (0..1_000).map(start).collect::<Result<Vec<_>>>()?.into_iter();
             try_join_all(starts.map(|start| if thousand % 10 == 0 { start } else { start.wait(WAIT) }.into_future()))
                 .await?;
@@ -115,13 +104,11 @@ impl Desk<'_> {
 
     /// A waiting case with a long history and a large context.
     async fn old_case(&self, signals: usize) -> Result<CaseId> {
-        let case = self.engine.start_named("bench/approval", Value::Null).await?.id();
+        let case = self.desk.engine.start_named("bench/approval", Value::Null).await?.id();
         for hundred in 0..signals / 100 {
-            try_join_all(
-                (0..100).map(|note| {
-                    self.engine.signal(case, json!({"notes": {format!("{hundred}-{note}"): random_key()}}))
-                }),
-            )
+            try_join_all((0..100).map(|note| {
+                self.desk.engine.signal(case, json!({"notes": {format!("{hundred}-{note}"): random_key()}}))
+            }))
             .await?;
         }
         Ok(case)
@@ -130,71 +117,67 @@ impl Desk<'_> {
 
 /// Times a call that the engine and the client both have.
 macro_rules! through_all {
-    ($desk:ident, $feature:expr, $line:expr, |$door:ident| $call:expr) => {{
+    ($sheet:ident, $feature:expr, $line:expr, |$door:ident| $call:expr) => {{
         let rust = {
-            let $door = &$desk.engine;
+            let $door = &$sheet.desk.engine;
             best(async || $call).await?
         };
         let http = {
-            let $door = &$desk.client;
+            let $door = &$sheet.desk.client;
             best(async || $call).await?
         };
-        $desk.row($feature, Some(rust), Some(http), $line).await?;
+        $sheet.row($feature, Some(rust), Some(http), $line).await?;
     }};
 }
 
-async fn online(desk: &mut Desk<'_>, scale: usize) -> Result {
-    desk.fill(100_000 * scale).await?;
+async fn online(sheet: &mut Sheet<'_>, scale: usize) -> Result {
+    let desk = sheet.desk;
+    sheet.fill(100_000 * scale).await?;
     let stuck = Search::default().waiting_on("approve").older_than("1ms".parse()?);
     let (all, rare) = (Search::default(), stuck.clone().condition(".n == 7"));
     let list = "case list --waiting-on approve --older-than 1ms";
-    through_all!(desk, "first page of a search", list, |door| check(
+    through_all!(sheet, "first page of a search", list, |door| check(
         door.search(&stuck, None, 50).await?.items.len() == 50
     ));
-    through_all!(desk, "count all cases", "case count", |door| check(door.count(&all).await?.len() == 2));
+    through_all!(sheet, "count all cases", "case count", |door| check(door.count(&all).await?.len() == 2));
     let scan = "case count --waiting-on approve --where .n==7";
-    through_all!(desk, "jq over a tenth of the cases", scan, |door| check(door.count(&rare).await?.is_empty()));
-    desk.console().await?;
+    through_all!(sheet, "jq over a tenth of the cases", scan, |door| check(door.count(&rare).await?.is_empty()));
+    sheet.console().await?;
 
-    let (case, events) = (desk.old_case(1_000 * scale).await?, 2_000 * scale);
-    through_all!(desk, "show a case", &format!("case show {case}"), |door| door.case(case).await);
-    through_all!(desk, "why", &format!("case why {case}"), |door| check(door.why(case).await?.work.len() == 1));
+    let (case, events) = (sheet.old_case(1_000 * scale).await?, 2_000 * scale);
+    through_all!(sheet, "show a case", &format!("case show {case}"), |door| door.case(case).await);
+    through_all!(sheet, "why", &format!("case why {case}"), |door| check(door.why(case).await?.work.len() == 1));
     let history = format!("history of {events} events");
-    through_all!(desk, &history, &format!("case history {case}"), |door| check(
+    through_all!(sheet, &history, &format!("case history {case}"), |door| check(
         door.history(case).await?.len() > events
     ));
     let past = format!("case show {case} --at {events}");
-    through_all!(desk, "context at an event", &past, |door| door.case_at(case, events as u64).await);
-    through_all!(desk, "signal", &format!("case signal {case} {{\"seen\":1}}"), |door| door
+    through_all!(sheet, "context at an event", &past, |door| door.case_at(case, events as u64).await);
+    through_all!(sheet, "signal", &format!("case signal {case} {{\"seen\":1}}"), |door| door
         .signal(case, json!({"seen": random_key()}))
         .await);
 
     let inbox = desk.engine.inbox(Person::new("clerk", ["staff"]));
     let rust = best(async || check(inbox.list(None, 50).await?.items.len() == 50)).await?;
     let http = best(async || check(desk.client.work_items(None, 50).await?.items.len() == 50)).await?;
-    desk.row("first page of an inbox", Some(rust), Some(http), "inbox list").await?;
+    sheet.row("first page of an inbox", Some(rust), Some(http), "inbox list").await?;
     let item = inbox.list(None, 1).await?.items[0].id;
     let rust = best(async || inbox.claim(item).await.and(inbox.release(item).await)).await?;
     let http = best(async || desk.client.claim_item(item).await.and(desk.client.release_item(item).await)).await?;
-    desk.row("claim and release an item", Some(rust), Some(http), &format!("inbox claim {item}")).await?;
+    sheet.row("claim and release an item", Some(rust), Some(http), &format!("inbox claim {item}")).await?;
 
-    desk.whole_case("forEach items", "bench/each", 300 * scale).await?;
-    desk.whole_case("sub-cases", "bench/children", 100 * scale).await?;
-    desk.whole_case("timers of 1 ms in a row", "bench/timers", 10 * scale).await?;
+    sheet.whole_case("forEach items", "bench/each", 300 * scale).await?;
+    sheet.whole_case("sub-cases", "bench/children", 100 * scale).await?;
+    sheet.whole_case("timers of 1 ms in a row", "bench/timers", 10 * scale).await?;
 
-    let (store, began) = (desk.engine.store(), Instant::now());
-    caseload::store::backup(&*store, std::io::sink())?;
-    let (rust, began) = (began.elapsed().as_secs_f64(), Instant::now());
-    desk.command("store backup backup.file").await?;
-    desk.table.add(
-        "backup",
-        &desk.size,
-        format!("Rust {rust:.2} s, command line through HTTP {:.2} s", began.elapsed().as_secs_f64()),
-    );
-    Ok(())
+    let store = desk.engine.store();
+    let rust = best(async || caseload::store::backup(&*store, std::io::sink())).await?;
+    let http = best(async || desk.client.backup(tokio::io::sink()).await).await?;
+    sheet.row("backup", Some(rust), Some(http), "store backup backup.file").await
 }
 
-async fn offline(desk: &mut Desk<'_>, scale: usize) -> Result {
+async fn offline(sheet: &mut Sheet<'_>, scale: usize) -> Result {
+    let desk = sheet.desk;
     let steps = 20 * scale;
     let binding = |n| format!("    - {{name: b{n}, when: '.n == {n} and .seen{n} == null', capability: add}}\n");
     let yaml = format!(
@@ -203,33 +186,33 @@ async fn offline(desk: &mut Desk<'_>, scale: usize) -> Result {
     );
     let outputs = Vec::from_iter((1..=steps).map(|n| json!({"output": {"n": n}})));
     let scenario = json!({"definitions": ["long.yaml"], "input": {"n": 0}, "workers": {"add": outputs}, "expect": {"context": {"n": steps}}});
-    std::fs::write(desk.folder.join("long.yaml"), &yaml)?;
-    std::fs::write(desk.folder.join("scenario.yaml"), scenario.to_string())?;
-    desk.size = format!("{steps} bindings");
+    std::fs::write(desk.folder().join("long.yaml"), &yaml)?;
+    std::fs::write(desk.folder().join("scenario.yaml"), scenario.to_string())?;
+    sheet.size = format!("{steps} bindings");
     let rust = best(async || Definition::from_yaml(&yaml).map(|definition| definition.check(&[], None))).await?;
-    desk.row("validate", Some(rust), None, "validate long.yaml").await?;
-    let rust = best(async || check(Scenario::from_file(desk.folder.join("scenario.yaml"))?.run().passed)).await?;
-    desk.row("test", Some(rust), None, "test scenario.yaml").await?;
-    desk.row("start the command line", None, None, "--version").await
+    // Over HTTP a definition is checked as it is deployed.
+    let http = best(async || desk.client.deploy(&Definition::from_yaml(&yaml)?).await).await?;
+    sheet.row("validate", Some(rust), Some(http), "validate long.yaml").await?;
+    let case = desk.engine.start_named("bench/long", Value::Null).await?.id();
+    through_all!(sheet, "why", &format!("case why {case}"), |door| check(
+        door.why(case).await?.bindings.len() == steps
+    ));
+    let rust = best(async || check(Scenario::from_file(desk.folder().join("scenario.yaml"))?.run().passed)).await?;
+    sheet.row("test", Some(rust), None, "test scenario.yaml").await?;
+    sheet.row("start the command line", None, None, "--version").await
 }
 
 pub async fn run(table: &mut Table) -> Result {
     for scale in [1, 10] {
-        let folder = scratch()?;
-        let engine = Engine::builder().data_dir(folder.path().join("data")).worker(adder("adder")).open().await?;
+        let desk = &Desk::open("").await?;
+        desk.engine.register(adder("adder"));
         for yaml in [CHAIN3, FOR_EACH, SUB_CASES, TIMERS, APPROVAL] {
-            engine.deploy(Definition::from_yaml(yaml)?).await?;
+            desk.engine.deploy(Definition::from_yaml(yaml)?).await?;
         }
-        let mut config = ServerConfig::default();
-        config.listen = "127.0.0.1:0".parse()?;
-        let server = Server::new(engine.clone(), config).admin_token(TOKEN).bind().await?;
-        let (url, serving) = (server.url(), tokio::spawn(server.run(std::future::pending())));
-        let (size, client) = (format!("{} cases", 100_000 * scale), Client::new(&url, TOKEN)?);
-        let mut desk = Desk { table, size, folder: folder.path(), engine, client, url };
-        online(&mut desk, scale).await?;
-        offline(&mut desk, scale).await?;
-        serving.abort();
-        desk.engine.shutdown().await;
+        let mut sheet = Sheet { table, size: format!("{} cases", 100_000 * scale), desk };
+        online(&mut sheet, scale).await?;
+        offline(&mut sheet, scale).await?;
+        desk.close().await;
     }
     Ok(())
 }

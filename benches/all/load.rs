@@ -31,7 +31,7 @@ impl Figures {
         self.latencies.len() as f64 / self.over.as_secs_f64()
     }
 
-    fn percentile_ms(&self, percent: usize) -> f64 {
+    pub fn percentile_ms(&self, percent: usize) -> f64 {
         self.latencies.get(self.latencies.len() * percent / 100).map_or(f64::NAN, |latency| latency.as_secs_f64() * 1e3)
     }
 }

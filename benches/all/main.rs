@@ -1,16 +1,19 @@
 //! The benchmarks. `cargo bench --bench all` runs the usual ones and prints one table; names after `--` choose others.
-//! `NAME:N` sets the callers, the waiting cases, or the minutes of the soak.
+//! `NAME:N` sets the callers, the waiting cases, the bytes that workers get, or the minutes of the soak.
 //!
 //! Every engine here has its default settings and syncs to the disk under `target/`, and every answer is checked.
 
 mod assignment;
+mod cluster;
 mod connection;
+mod desk;
 mod embedded;
 mod features;
 mod http;
 mod load;
 mod process;
 mod scaling;
+mod service;
 mod soak;
 mod table;
 mod waiting;
@@ -32,7 +35,7 @@ fn main() -> Result {
     match Vec::from_iter(asked.iter().map(String::as_str))[..] {
         // The benchmarks start this program again for the parts that are processes of their own.
         [process::PULL_WORKER, url] => one_thread(process::pull(url)),
-        [process::SERVICE] => one_thread(worker_types::serve()),
+        [process::SERVICE] => one_thread(service::serve()),
         [] => run_all(&USUAL),
         ref names => run_all(names),
     }
@@ -59,7 +62,7 @@ fn run_all(names: &[&str]) -> Result {
             "http" => one_thread(http::run(table, callers, None)),
             "postgres" => one_thread(http::run(table, callers, Some(http::postgres_url()?))),
             "waiting" => one_thread(waiting::run(table, number.unwrap_or(1_000_000))),
-            "workers" => one_thread(worker_types::run(table)),
+            "workers" => all_threads(worker_types::run(table, &number.map_or(worker_types::BYTES.into(), |n| vec![n]))),
             "scaling" => all_threads(scaling::run(table)),
             "features" => all_threads(features::run(table)),
             "soak" => one_thread(soak::run(table, number.unwrap_or(20))),
