@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 
 use crate::desk::Desk;
 use crate::process::TOKEN;
-use crate::workload::{CHAIN3, Payload, adder, random_key};
+use crate::workload::{CHAIN3, Payload, adder, order, random_key};
 use crate::{Result, Table};
 
 pub const FOR_EACH: &str = "{namespace: bench, name: each, version: '1', spec: {completion: {doneWhen: .each != null},
@@ -45,11 +45,15 @@ fn check(is_right: bool) -> Result {
 impl Sheet<'_> {
     async fn row(&mut self, feature: &str, rust: Option<String>, http: Option<String>, line: &str) -> Result {
         let command_line = best(async || self.desk.command(line).await).await?;
+        self.add(feature, rust, http, command_line);
+        Ok(())
+    }
+
+    fn add(&mut self, feature: &str, rust: Option<String>, http: Option<String>, command_line: String) {
         let figures = [("Rust", rust), ("HTTP", http), ("command line", Some(command_line))];
         let figures =
             Vec::from_iter(figures.into_iter().filter_map(|(interface, time)| Some(format!("{interface} {}", time?))));
         self.table.add(feature, &self.size, figures.join(", "));
-        Ok(())
     }
 
     async fn whole_case(&mut self, feature: &str, name: &str, count: usize) -> Result {
@@ -156,6 +160,11 @@ async fn online(sheet: &mut Sheet<'_>, scale: usize) -> Result {
     through_all!(sheet, "signal", &format!("case signal {case} {{\"seen\":1}}"), |door| door
         .signal(case, json!({"seen": random_key()}))
         .await);
+    let (bytes, large) = (5_000 * scale, order(5_000 * scale));
+    std::fs::write(desk.folder().join("order.json"), large.to_json())?;
+    let fresh = desk.engine.start_named("bench/approval", Value::Null).await?.id();
+    let line = format!("case signal {fresh} @order.json");
+    through_all!(sheet, &format!("signal of {bytes} B"), &line, |door| door.signal(fresh, large.clone()).await);
 
     let inbox = desk.engine.inbox(Person::new("clerk", ["staff"]));
     let rust = best(async || check(inbox.list(None, 50).await?.items.len() == 50)).await?;
@@ -165,6 +174,12 @@ async fn online(sheet: &mut Sheet<'_>, scale: usize) -> Result {
     let rust = best(async || inbox.claim(item).await.and(inbox.release(item).await)).await?;
     let http = best(async || desk.client.claim_item(item).await.and(desk.client.release_item(item).await)).await?;
     sheet.row("claim and release an item", Some(rust), Some(http), &format!("inbox claim {item}")).await?;
+    let mut items = inbox.list(None, 10).await?.items;
+    let mut next = || items.pop().map_or(item, |item| item.id);
+    let rust = best(async || inbox.complete(next(), large.clone()).await).await?;
+    let http = best(async || desk.client.complete_item(next(), large.clone()).await).await?;
+    let line = best(async || desk.command(&format!("inbox complete {} --output @order.json", next())).await).await?;
+    sheet.add(&format!("complete an item with {bytes} B"), Some(rust), Some(http), line);
 
     sheet.whole_case("forEach items", "bench/each", 300 * scale).await?;
     sheet.whole_case("sub-cases", "bench/children", 100 * scale).await?;

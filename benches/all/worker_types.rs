@@ -9,7 +9,7 @@ use caseload::{CaseView, Definition, Status, Value, Worker, json};
 use crate::desk::Desk;
 use crate::load::{Caller, closed_loop};
 use crate::process::{Process, SERVICE, TOKEN};
-use crate::workload::{CHAIN3, random_key, scratch};
+use crate::workload::{CHAIN3, order, scratch};
 use crate::{Result, Table};
 
 /// The sizes of the context. GitHub takes no more than 64 kB.
@@ -118,15 +118,6 @@ impl Kind {
             Doer::Configured(settings) => !settings.contains("'async'"),
         }
     }
-}
-
-/// Many small objects, which cost more than a long text of their size.
-fn order(bytes: usize) -> Value {
-    let line = |line| {
-        let price = f64::from(rand::random_range(100..100_000)) / 100.0;
-        json!({"line": line, "sku": random_key(), "name": "Hex bolt M8 × 40", "count": rand::random::<u8>(), "price": price})
-    };
-    json!({"n": 0, "lines": Vec::from_iter((0..bytes.div_ceil(92)).map(line))}).into()
 }
 
 #[derive(Clone, Copy)]

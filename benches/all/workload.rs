@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use caseload::Worker;
+use caseload::{Value, Worker, json};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -27,6 +27,15 @@ impl Payload {
     pub fn add(self) -> Self {
         Self { n: self.n + 1, ..self }
     }
+}
+
+/// Many small objects, which cost more than a long text of their size.
+pub fn order(bytes: usize) -> Value {
+    let line = |line| {
+        let price = f64::from(rand::random_range(100..100_000)) / 100.0;
+        json!({"line": line, "sku": random_key(), "name": "Hex bolt M8 × 40", "count": rand::random::<u8>(), "price": price})
+    };
+    json!({"n": 0, "lines": Vec::from_iter((0..bytes.div_ceil(92)).map(line))}).into()
 }
 
 /// Keys are random, as users' often are, which is the harder case for the store.
