@@ -59,15 +59,18 @@ pub(super) struct Place {
 }
 
 impl Member {
-    /// It is in no pool, and has no room until it is [described](Self::describe).
-    pub(super) fn new(candidate: WorkerCandidate) -> Self {
+    /// It is in no pool yet.
+    pub(super) fn new(mut candidate: WorkerCandidate) -> Self {
+        let mut seen = foldhash::HashSet::default();
+        candidate.capabilities.retain(|capability| seen.insert(capability.clone()));
+        let (capacity, serves_all) = (candidate.capacity, candidate.tenants.is_none());
         let (candidate, places, quarantines) = (Box::new(candidate), SmallVec::new(), Vec::new());
-        Self { candidate, load: 0, capacity: 0, serves_all: false, fault: None, places, quarantines }
+        Self { candidate, load: 0, capacity, serves_all, fault: None, places, quarantines }
     }
 
-    pub(super) fn describe(&mut self, candidate: WorkerCandidate) {
-        (self.capacity, self.serves_all) = (candidate.capacity, candidate.tenants.is_none());
-        *self.candidate = candidate;
+    /// The same load and health under a new description, in no pool yet.
+    pub(super) fn renewed(self, candidate: WorkerCandidate) -> Self {
+        Self { load: self.load, fault: self.fault, quarantines: self.quarantines, ..Self::new(candidate) }
     }
 
     pub(super) fn score(&self, place: &Place) -> u32 {

@@ -53,28 +53,33 @@ impl WorkBroker {
     pub fn register(&mut self, candidate: WorkerCandidate) -> WorkerId {
         self.registered += 1;
         let id = WorkerId(self.registered);
-        self.workers.insert(id, Member::new(candidate.clone()));
-        self.update(id, candidate);
+        self.enter(id, Member::new(candidate));
         id
     }
 
     /// Changes a worker, which keeps its load and its health.
-    pub fn update(&mut self, id: WorkerId, mut candidate: WorkerCandidate) {
-        let Some(worker) = self.workers.get_mut(&id) else { return };
-        let mut seen = foldhash::HashSet::default();
-        candidate.capabilities.retain(|capability| seen.insert(capability.clone()));
-        let left = std::mem::take(&mut worker.places);
-        worker.describe(candidate.clone());
-        left.iter().for_each(|place| self.leave(id, place.pool));
-        let places = candidate.capabilities.iter().map(|capability| self.join(id, capability)).collect();
-        self.change(id, |worker| worker.places = places);
+    pub fn update(&mut self, id: WorkerId, candidate: WorkerCandidate) {
+        if let Some(worker) = self.remove(id) {
+            self.enter(id, worker.renewed(candidate));
+        }
     }
 
     /// Removes a worker. Releasing its open attempts is then harmless.
     pub fn unregister(&mut self, id: WorkerId) {
-        for place in self.workers.remove(&id).into_iter().flat_map(|worker| worker.places) {
-            self.leave(id, place.pool);
-        }
+        self.remove(id);
+    }
+
+    fn enter(&mut self, id: WorkerId, worker: Member) {
+        let capabilities = worker.candidate.capabilities.clone();
+        self.workers.insert(id, worker);
+        let places = capabilities.iter().map(|capability| self.join(id, capability)).collect();
+        self.change(id, |worker| worker.places = places);
+    }
+
+    fn remove(&mut self, id: WorkerId) -> Option<Member> {
+        let worker = self.workers.remove(&id)?;
+        worker.places.iter().for_each(|place| self.leave(id, place.pool));
+        Some(worker)
     }
 
     fn join(&mut self, id: WorkerId, capability: &Name) -> Place {
