@@ -109,7 +109,7 @@ spec:
     success: paid
     failure: { anyOf: [rejected, lapsed] }
 
-  # This one runs inside the engine. `pay` and `remind` wait for a worker: see ../workers.
+  # This one runs inside the engine. `pay` and `remind` wait for a worker, and those in ../workers serve `pay`.
   workers:
     - name: pdf-checker
       capabilities: [check-document]
