@@ -13,6 +13,8 @@ pub struct Family {
     members: HashMap<CaseId, Member>,
     /// Those that may still do something. Ids rise with time, so the root is first.
     pub unsettled: BTreeSet<CaseId>,
+    /// The case that is run, once it has ended.
+    pub ended_root: Option<CaseId>,
     /// The path that each sub-case will have, from when its parent asks for it.
     expected: HashMap<CaseId, String>,
     storyteller: Storyteller,
@@ -36,6 +38,7 @@ impl Family {
         Self {
             members: HashMap::from([(root, Member::default())]),
             unsettled: BTreeSet::from([root]),
+            ended_root: None,
             expected: HashMap::new(),
             storyteller: Storyteller::default(),
             progress: Progress::new(files.iter().map(|(_, definition)| definition)),
@@ -44,6 +47,11 @@ impl Family {
 
     pub fn member(&self, case: CaseId) -> &Member {
         &self.members[&case]
+    }
+
+    /// Whether all have settled, and no sub-case is still to show itself.
+    pub fn has_settled(&self) -> bool {
+        self.unsettled.is_empty() && self.expected.keys().all(|child| self.members.contains_key(child))
     }
 
     /// Catches up with an earlier run, without showing its steps again.
@@ -86,6 +94,7 @@ impl Family {
             self.expected.insert(child, format!("{}{}/", member.path, step.subject));
         }
         match &*event.kind {
+            "CASE_ENDED" if member.path.is_empty() => self.ended_root = Some(event.case_id),
             "TICK_SCHEDULED" => _ = member.schedules.insert(step.subject.clone()),
             "MILESTONE_CHANGED" => {
                 let state = &event["state"];

@@ -112,9 +112,9 @@ impl Run {
         loop {
             tokio::select! {
                 events = feed.next() => {
-                    if events?.iter().filter(|(_, event)| family.observe(event)).count() > 0 {
+                    if let Some((_, last)) = events?.iter().filter(|(_, event)| family.observe(event)).last() {
                         outlook.stirred();
-                        ask_at = Instant::now() + QUIET;
+                        ask_at = Instant::now() + if family.ended_root == Some(last.case_id) { Duration::ZERO } else { QUIET };
                     }
                 }
                 () = sleep_until(ask_at) => match outlook.judge(engine, family).await? {

@@ -58,6 +58,9 @@ impl Outlook {
             }
             if is_done { _ = family.unsettled.remove(&case) } else { reasons.push(why) }
         }
+        if family.has_settled() {
+            return Ok(Verdict::AtRest(reasons));
+        }
         let is_open = |child: CaseId| reasons.iter().any(|why| why.case_id == child && !why.status.is_ended());
         let is_child = |reason: &&WorkReason| reason.obstacle.waits_for == WaitsFor::Child;
         if !work(&reasons).filter(is_child).all(|reason| reason.work.child_id.is_some_and(is_open)) {
