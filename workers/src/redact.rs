@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use caseload_engine::{Fault, Outcome, Value};
+use caseload_engine::{Fault, Name, Outcome, Value};
 use parking_lot::RwLock;
 use regex::Regex;
 
@@ -24,8 +24,8 @@ pub(crate) struct Redactor(RwLock<Known>);
 
 #[derive(Default)]
 struct Known {
-    lasting: Vec<Pattern>,
-    tokens: VecDeque<Pattern>,
+    lasting: Vec<Arc<Pattern>>,
+    tokens: VecDeque<Arc<Pattern>>,
     included: Vec<Arc<Redactor>>,
 }
 
@@ -40,7 +40,7 @@ impl Redactor {
         if !self.0.read().lasting.iter().any(|known| known.secret == secret) {
             let pattern = Pattern::new(secret)?;
             let lasting = &mut self.0.write().lasting;
-            lasting.push(pattern);
+            lasting.push(Arc::new(pattern));
             // One secret may hold another, and would be left half legible if the shorter went first.
             lasting.sort_by_key(|known| std::cmp::Reverse(known.secret.len()));
         }
@@ -52,7 +52,7 @@ impl Redactor {
         let pattern = Pattern::new(token)?;
         let tokens = &mut self.0.write().tokens;
         tokens.retain(|known| known.secret != token);
-        tokens.push_front(pattern);
+        tokens.push_front(Arc::new(pattern));
         let recent = tokens.iter().take_while(|known| known.learned_at.elapsed() < TOKEN_MEMORY).count();
         tokens.truncate(KNOWN_TOKENS.1.min(recent + KNOWN_TOKENS.0));
         Ok(())
@@ -67,7 +67,7 @@ impl Redactor {
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.replace(text.into(), 0)
+        self.sought().replace(text, 0)
     }
 
     /// The fault with no secret in its message, which is then cut to length.
@@ -80,44 +80,57 @@ impl Redactor {
 
     pub fn outcome(&self, outcome: Outcome) -> Outcome {
         match outcome {
-            Outcome::Completed(output) => Outcome::Completed(self.output(output)),
+            Outcome::Completed(mut output) => {
+                let sought = self.sought();
+                if !sought.0.is_empty() {
+                    sought.strike(&mut output);
+                }
+                Outcome::Completed(output)
+            }
             Outcome::Fault(fault) => self.fault(fault).into(),
             pending => pending,
         }
     }
 
-    fn output(&self, output: Value) -> Value {
+    fn sought(&self) -> Sought {
         let known = self.0.read();
-        let is_idle = known.lasting.is_empty() && known.tokens.is_empty() && known.included.is_empty();
-        drop(known);
-        if is_idle { output } else { self.value(&output) }
+        let included = known.included.iter().flat_map(|other| other.sought().0);
+        Sought(known.tokens.iter().chain(&known.lasting).cloned().chain(included).collect())
     }
+}
 
-    fn value(&self, value: &Value) -> Value {
-        match value {
-            Value::String(text) => self.text(text).as_ref().into(),
-            Value::Int(number) if self.distinct(&number.to_string()).contains(MARK) => MARK.into(),
-            Value::Array(items) => items.iter().map(|item| self.value(item)).collect::<Vec<_>>().into(),
-            Value::Object(members) => {
-                Value::object(members.iter().map(|(key, member)| (self.distinct(key).into_owned(), self.value(member))))
-            }
-            other => other.clone(),
-        }
-    }
+/// All that a redactor seeks at one moment, so that an output's many texts cost no lock each.
+struct Sought(Vec<Arc<Pattern>>);
 
+impl Sought {
     /// Keys and numbers give an output its shape, which a short password that happens to match must not change.
-    fn distinct<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.replace(text.into(), DISTINCT_BYTES)
+    fn strike(&self, value: &mut Value) {
+        let is_in = |shape: &str| matches!(self.replace(shape, DISTINCT_BYTES), Cow::Owned(_));
+        match value {
+            Value::String(text) if let Cow::Owned(changed) = self.replace(text, 0) => *text = changed.into(),
+            Value::Int(number) if is_in(&number.to_string()) => *value = MARK.into(),
+            Value::Array(items) => Arc::make_mut(items).iter_mut().for_each(|item| self.strike(item)),
+            Value::Object(members) => {
+                let members = Arc::make_mut(members);
+                members.values_mut().for_each(|member| self.strike(member));
+                if members.keys().any(|key| is_in(key)) {
+                    let struck = |(key, member): (Name, _)| (self.replace(&key, DISTINCT_BYTES).into(), member);
+                    *members = members.drain(..).map(struck).collect();
+                }
+            }
+            _ => {}
+        }
     }
 
-    fn replace<'a>(&self, mut text: Cow<'a, str>, shortest: usize) -> Cow<'a, str> {
-        let known = self.0.read();
-        for pattern in known.tokens.iter().chain(&known.lasting).filter(|pattern| pattern.secret.len() >= shortest) {
-            if let Cow::Owned(changed) = pattern.spellings.replace_all(&text, MARK) {
-                text = changed.into();
-            }
-        }
-        known.included.iter().fold(text, |text, other| other.replace(text, shortest))
+    /// The text is borrowed unless it held a secret of at least this many bytes.
+    fn replace<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
+        self.0.iter().filter(|pattern| pattern.secret.len() >= shortest).fold(
+            text.into(),
+            |text, pattern| match pattern.spellings.is_match(&text) {
+                true => pattern.spellings.replace_all(&text, MARK).into_owned().into(),
+                false => text,
+            },
+        )
     }
 }
 

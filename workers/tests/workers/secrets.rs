@@ -71,3 +71,12 @@ async fn a_secret_comes_from_a_variable_and_a_missing_one_is_named() {
     let error = start(folder().path(), &format!("{script}\nenv.KEY.env = 'NO_SUCH_TOKEN'")).await.err().unwrap();
     assert_eq!(error.to_string(), "[workers.w]: a secret is missing: the variable NO_SUCH_TOKEN is not set");
 }
+
+#[tokio::test]
+async fn a_secret_of_digits_is_found_as_a_number_and_as_a_key_at_any_depth() {
+    let dir = folder();
+    std::fs::write(dir.path().join("secret"), "4711081542").unwrap();
+    let bench = Bench::in_folder(dir, "type = 'script'\ncommand = ['cat']\nenv.KEY.file = 'secret'").await;
+    let output = bench.run(json!({"rows": [{"a": 4711081542_u64, "pin 4711081542": [7], "z": 4711}]})).await.output();
+    assert_eq!(output.to_string(), r#"{"rows":[{"a":"[redacted]","pin [redacted]":[7],"z":4711}]}"#);
+}

@@ -84,8 +84,11 @@ pub(super) fn name(attempt: &Attempt) -> String {
 
 /// Two engines that share a namespace can make the same work id, but hardly for the same tenant and input.
 pub(super) fn owner(attempt: &Attempt) -> String {
-    let work = json!([attempt.work_id(), attempt.tenant(), attempt.capability(), attempt.input()]);
-    Sha256::digest(work.to_string())[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    let work = (attempt.work_id(), attempt.tenant(), attempt.capability(), attempt.input());
+    Sha256::digest(serde_json::to_vec(&work).unwrap_or_default())[..16]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn read(file: &std::path::Path) -> Result<Value, Fault> {

@@ -7,7 +7,9 @@ use std::time::Duration;
 use caseload_engine::{Attempt, Fault, Name, Outcome, Value};
 use parking_lot::RwLock;
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequest, CallToolResult, ClientRequest, ErrorCode, JsonObject, ServerResult};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ErrorCode, JsonObject, ServerResult,
+};
 use rmcp::service::PeerRequestOptions;
 use serde_json::json;
 
@@ -54,14 +56,9 @@ impl Tools {
 
     pub async fn call(self: Arc<Self>, attempt: Attempt) -> Result<Outcome, Fault> {
         let name = tool(&self.site.name, attempt.capability());
-        let arguments = match attempt.input() {
-            Value::Null => json!({}),
-            object @ Value::Object(_) => object.into(),
-            other => return Err(Fault::permanent(format_args!("a tool takes an object, not {}", other.type_name()))),
-        };
-        match self.ask(&attempt, name, &arguments).await? {
+        match self.ask(&attempt, name).await? {
             ServerResult::CallToolResult(result) if result.is_error == Some(true) => {
-                Err(self.refusal(name, &arguments, &result))
+                Err(self.refusal(name, &arguments(&attempt)?.into(), &result))
             }
             ServerResult::CallToolResult(result) => {
                 let structured = result.structured_content.filter(|content| !content.is_null());
@@ -74,14 +71,14 @@ impl Tools {
         }
     }
 
-    async fn ask(&self, attempt: &Attempt, name: &str, arguments: &serde_json::Value) -> Result<ServerResult, Fault> {
+    async fn ask(&self, attempt: &Attempt, name: &str) -> Result<ServerResult, Fault> {
         let meta = json!({
             "casehub/idempotency": attempt.idempotency_key(),
             "casehub/case-id": attempt.case_id(),
             "casehub/tenancy-id": attempt.tenant(),
             "traceparent": attempt.traceparent(),
         });
-        let params = serde_json::from_value(json!({"name": name, "arguments": arguments}))?;
+        let params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments(attempt)?);
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         let options = PeerRequestOptions::no_options().with_meta(serde_json::from_value(meta)?);
         let mut call = match self.session.peer().send_cancellable_request(request, options).await {
@@ -134,5 +131,13 @@ impl Tools {
                 self.session.explain(fault).await
             }
         }
+    }
+}
+
+fn arguments(attempt: &Attempt) -> Result<JsonObject, Fault> {
+    match attempt.input() {
+        Value::Null => Ok(JsonObject::new()),
+        Value::Object(members) => Ok(members.iter().map(|(key, member)| (key.to_string(), member.into())).collect()),
+        other => Err(Fault::permanent(format_args!("a tool takes an object, not {}", other.type_name()))),
     }
 }
