@@ -55,6 +55,8 @@ impl Journal {
             }
             db.flush()
         })?;
+        // What sled has let go of, whole segments too, stays with this thread until it commits again, if it ever does.
+        sled::crossbeam_pin().flush();
         self.file.sync_data().map_err(failed(&self.database.path))
     }
 
