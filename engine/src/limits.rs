@@ -91,8 +91,10 @@ pub(crate) const REMOTE_WORKER_MEMORY: Duration = Duration::from_mins(10);
 /// The most work, and the most bytes of input, in the answer to one claim.
 pub(crate) const CLAIM_WORK: u32 = 1_024;
 pub(crate) const CLAIM_BYTES: usize = 16 * MIB;
-/// A case gets a snapshot once its later records are larger than this, and than its last snapshot.
+/// A case gets a snapshot once its later records are larger than this, and this many times its last snapshot or, before
+/// the first, its start. More means less to write, and more to read when the case is loaded.
 pub(crate) const SNAPSHOT_TAIL_BYTES: usize = 16 << 10;
+pub(crate) const SNAPSHOT_TAIL_TIMES: usize = 2;
 /// Deciding pauses while this much waits for the store.
 pub(crate) const UNCOMMITTED_BYTES: usize = 32 * MIB;
 /// A commit leaves once it has this many changes and effects, even though more commands wait.
@@ -103,6 +105,8 @@ pub(crate) const ENGINE_THREADS: usize = 8;
 pub(crate) const SLOW_COMMAND: Duration = Duration::from_millis(2);
 /// Timers, recoveries and purges that are let into the queue of commands at once.
 pub(crate) const BACKGROUND_COMMANDS: usize = 512;
+/// The entries in one run of an index of open cases. A change moves half of them, and each run costs 24 bytes.
+pub(crate) const INDEX_RUN: usize = 128;
 /// The most rows in one page of a list, and about the most bytes of history.
 pub(crate) const PAGE_ROWS: usize = 1_000;
 pub(crate) const PAGE_BYTES: usize = 16 * MIB;
@@ -177,6 +181,11 @@ pub(crate) fn quoted_len(text: &str) -> usize {
     if is_plain { text.len() + 2 } else { serde_json::to_string(text).map_or(0, |quoted| quoted.len()) }
 }
 
+fn float_len(float: f64) -> usize {
+    let mut text = std::io::Cursor::new([0; 32]);
+    serde_json::to_writer(&mut text, &float).map_or(0, |()| text.position() as usize)
+}
+
 /// It stops at the first excess, since a value that shares its parts can be vast as text.
 fn measure(value: &Value, most: usize, nesting: usize) -> std::result::Result<usize, Excess> {
     fn add(value: &Value, sum: &mut usize, most: usize, nesting: usize) -> std::result::Result<(), Excess> {
@@ -187,7 +196,7 @@ fn measure(value: &Value, most: usize, nesting: usize) -> std::result::Result<us
             Value::Int(int) => {
                 *sum += usize::from(*int < 0) + 1 + (int.unsigned_abs() as u64).checked_ilog10().unwrap_or(0) as usize
             }
-            Value::Float(_) => *sum += value.to_json().len(),
+            Value::Float(float) => *sum += float_len(*float),
             Value::String(text) => *sum += quoted_len(text),
             Value::Array(items) => {
                 let nesting = inner()?;

@@ -6,13 +6,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use caseload_eventlog::{Change, Order, codec};
 
+use super::retention::Sweep;
 use super::{Job, Node, Op, ReplyTo, Starting, keys};
 use crate::case::{Command, Deployed, Start};
 use crate::definition::model::StartTrigger;
 use crate::limits::BACKGROUND_COMMANDS;
-use crate::{CaseId, Pause, Result, Time, Value};
+use crate::{Pause, Result, Time, Value};
 
-const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -22,9 +22,7 @@ pub(super) struct Background {
     /// The last tick of each schedule that this node has started a case for, durable or not.
     started: foldhash::HashMap<Bytes, Time>,
     generation: u64,
-    swept_at: Time,
-    /// Where retention goes on, while it has a backlog.
-    sweep_from: Option<Bytes>,
+    sweep: Sweep,
     tidied_at: Time,
 }
 
@@ -87,23 +85,19 @@ impl Node {
         }
         background.tidied_at = if tidies { now } else { background.tidied_at };
         if has_room {
-            self.sweep(&mut background, now)?;
+            self.purge_due(&mut background.sweep, now)?;
         }
         let scheduled = self.start_scheduled(&mut background, now, has_room)?;
-        Ok(next.into_iter().chain(scheduled).chain(background.sweep_from.as_ref().map(|_| now)).min())
+        Ok(next.into_iter().chain(scheduled).chain(background.sweep.has_backlog().then_some(now)).min())
     }
 
-    fn sweep(&self, background: &mut Background, now: Time) -> Result<()> {
-        if background.sweep_from.is_none() && !is_over(background.swept_at, SWEEP_EVERY, now) {
+    fn purge_due(&self, sweep: &mut Sweep, now: Time) -> Result<()> {
+        let due = sweep.take_due(&*self.store, now)?;
+        if due.is_empty() {
             return Ok(());
         }
-        let from = background.sweep_from.take().unwrap_or(Bytes::from_static(&[keys::RETENTION]));
-        let to = keys::retention(now, CaseId(u64::MAX)).max(from.clone());
-        let due = self.store.entries(&from[..]..&to[..], Order::Rising, BACKGROUND_COMMANDS)?;
-        background.sweep_from = due.get(BACKGROUND_COMMANDS - 1).map(|(key, _)| keys::after(key));
-        background.swept_at = now;
         self.serve(|state| {
-            for (case, key) in due.into_iter().map(|(key, _)| (keys::case_in(&key), key)) {
+            for (case, key) in due.into_iter().map(|key| (keys::case_in(&key), key)) {
                 if state.owned.contains(case.partition()) {
                     state.push(Job::internal(case, Op::Purge(Some(key))));
                 }

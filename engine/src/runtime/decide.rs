@@ -9,7 +9,7 @@ use super::residents::Resident;
 use super::{Node, Op, Order, Read, Reply, Starting, Until, WorkResult, keys};
 use crate::case::{Answer, Case, Command, Decision, Deployed, Happening};
 use crate::error::refuse;
-use crate::limits::{REQUEST_LIFETIME, SNAPSHOT_TAIL_BYTES};
+use crate::limits::{REQUEST_LIFETIME, SNAPSHOT_TAIL_BYTES, SNAPSHOT_TAIL_TIMES};
 use crate::{CaseId, CaseView, Result, Status, Tenant, Time, view};
 
 /// What deciding a job has come to, for the bookkeeping that follows under the lock.
@@ -65,12 +65,13 @@ impl Node {
             None => self.replay(id, u64::MAX)?,
         };
         let deployed = self.catalog.deployed(case.definition)?;
+        let mut sizes = loaded.snapshot.iter().chain(loaded.records.iter().map(|record| &record.data)).map(Bytes::len);
         Ok(Box::new(Resident {
             summary: case.summary(&deployed),
             case,
             deployed: Some(deployed),
-            snapshot_bytes: loaded.snapshot.map_or(0, |snapshot| snapshot.len()),
-            tail_bytes: loaded.records.iter().map(|record| record.data.len()).sum(),
+            base_bytes: sizes.next().unwrap_or(0),
+            tail_bytes: sizes.sum(),
             results: Default::default(),
         }))
     }
@@ -141,10 +142,10 @@ impl Node {
         if matches!(order.command, Command::Wake) {
             out.then = Then::Reindex;
         }
-        if resident.tail_bytes > resident.snapshot_bytes.max(SNAPSHOT_TAIL_BYTES) {
+        if resident.tail_bytes > SNAPSHOT_TAIL_BYTES.max(SNAPSHOT_TAIL_TIMES * resident.base_bytes) {
             out.snapshot = Some(resident.case.snapshot());
         }
-        let (stamp, stored) = ((out.now, order.by.as_ref()), resident.snapshot_bytes + resident.tail_bytes);
+        let (stamp, stored) = ((out.now, order.by.as_ref()), resident.base_bytes + resident.tail_bytes);
         let mut decision =
             Decision::new(&mut resident.case, &deployed, self, stamp, (&mut out.record, &mut out.happenings), stored);
         let answer = decision.decide(order.command, order.idempotency_key)?;

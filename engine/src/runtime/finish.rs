@@ -187,9 +187,10 @@ impl Node {
     fn append(&self, state: &mut State, resident: &mut Resident, deployed: &Deployed, decided: &mut Decided) {
         let case = &resident.case;
         if let Some(snapshot) = &decided.snapshot {
-            (resident.snapshot_bytes, resident.tail_bytes) = (snapshot.len(), 0);
+            (resident.base_bytes, resident.tail_bytes) = (snapshot.len(), 0);
         }
-        resident.tail_bytes += decided.record.len();
+        let part = if decided.seq == 0 { &mut resident.base_bytes } else { &mut resident.tail_bytes };
+        *part += decided.record.len();
         decided.changes.push(Change::Append(Append {
             stream: case.id.stream(),
             expected: decided.seq,

@@ -7,6 +7,7 @@ use caseload_eventlog::Partitions;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::packed::PackedSet;
 use crate::case::{Audience, DefinitionNo, Summary, Urgency};
 use crate::{CaseId, Name, Person, Status, Tenant, Time, WorkId, WorkState};
 
@@ -21,12 +22,14 @@ pub(crate) struct Facet {
 /// A work item's place in an inbox.
 pub(crate) type InboxPlace = (Urgency, WorkId);
 
+/// Each case comes with the second since which it has waited.
+type Cases = PackedSet<(CaseId, u32)>;
+
 #[derive(Default)]
 pub(crate) struct Index {
-    /// Each case comes with the second since which it has waited.
-    facets: HashMap<Facet, BTreeMap<CaseId, u32>>,
-    timers: BTreeSet<(Time, CaseId)>,
-    inboxes: HashMap<(Tenant, Audience), BTreeSet<InboxPlace>>,
+    facets: HashMap<Facet, Cases>,
+    timers: PackedSet<(Time, CaseId)>,
+    inboxes: HashMap<(Tenant, Audience), PackedSet<InboxPlace>>,
 }
 
 fn facets(summary: Option<&Summary>) -> impl Iterator<Item = (Facet, u32)> {
@@ -48,17 +51,20 @@ fn items(case: CaseId, summary: Option<&Summary>) -> impl Iterator<Item = (&Audi
 
 impl Index {
     pub fn update(&mut self, tenant: &Tenant, case: CaseId, old: Option<&Summary>, new: Option<&Summary>) {
-        for (facet, _) in facets(old).filter(|gone| facets(new).all(|kept| kept != *gone)) {
-            self.facets.get_mut(&facet).map(|cases| cases.remove(&case));
+        for (facet, since) in facets(old).filter(|gone| facets(new).all(|kept| kept != *gone)) {
+            self.facets.get_mut(&facet).into_iter().for_each(|cases| cases.remove((case, since)));
         }
         for (facet, since) in facets(new).filter(|come| facets(old).all(|kept| kept != *come)) {
-            self.facets.entry(facet).or_default().insert(case, since);
+            self.facets.entry(facet).or_default().insert((case, since));
         }
-        old.and_then(|old| old.wake_at).map(|at| self.timers.remove(&(at, case)));
-        self.timers.extend(new.and_then(|new| new.wake_at).map(|at| (at, case)));
+        old.and_then(|old| old.wake_at).into_iter().for_each(|at| self.timers.remove((at, case)));
+        new.and_then(|new| new.wake_at).into_iter().for_each(|at| self.timers.insert((at, case)));
         if !items(case, old).eq(items(case, new)) {
             for (audience, place) in items(case, old) {
-                self.inboxes.get_mut(&(tenant.clone(), audience.clone())).map(|inbox| inbox.remove(&place));
+                self.inboxes
+                    .get_mut(&(tenant.clone(), audience.clone()))
+                    .into_iter()
+                    .for_each(|inbox| inbox.remove(place));
             }
             for (audience, place) in items(case, new) {
                 self.inboxes.entry((tenant.clone(), audience.clone())).or_default().insert(place);
@@ -74,13 +80,13 @@ impl Index {
 
     pub fn forget(&mut self, partitions: Partitions) {
         let stays = |case: &CaseId| !partitions.contains(case.partition());
-        self.facets.values_mut().for_each(|cases| cases.retain(|case, _| stays(case)));
+        self.facets.values_mut().for_each(|cases| cases.retain(|(case, _)| stays(case)));
         self.timers.retain(|(_, case)| stays(case));
         self.inboxes.values_mut().for_each(|inbox| inbox.retain(|(_, work)| stays(&work.case)));
     }
 
     pub fn next_timer(&self) -> Option<Time> {
-        self.timers.first().map(|(at, _)| *at)
+        self.timers.first().map(|(at, _)| at)
     }
 
     pub fn timers(&self) -> usize {
@@ -96,7 +102,7 @@ impl Index {
     pub fn newest(&self, wanted: impl Fn(&Facet) -> bool, before: CaseId, limit: usize) -> Vec<CaseId> {
         let sets = self.facets.iter().filter(|(facet, _)| wanted(facet));
         let found: BTreeSet<_> =
-            sets.flat_map(|(_, cases)| cases.range(..before).rev().take(limit).map(|(case, _)| *case)).collect();
+            sets.flat_map(|(_, cases)| cases.range(..(before, 0)).rev().take(limit).map(|(case, _)| case)).collect();
         found.into_iter().rev().take(limit).collect()
     }
 
@@ -106,24 +112,22 @@ impl Index {
         for (facet, cases) in self.facets.iter().filter(|(facet, cases)| wanted(facet) && !cases.is_empty()) {
             groups.entry((facet.definition, facet.status)).or_default().push(cases);
         }
-        let distinct = |sets: &[&BTreeMap<CaseId, u32>]| match sets {
-            [only] => only.len() - only.range(before..).count(),
-            _ => (0..sets.len())
-                .map(|at| {
-                    sets[at]
-                        .range(..before)
-                        .filter(|(case, _)| sets[..at].iter().all(|set| !set.contains_key(case)))
-                        .count()
-                })
-                .sum(),
+        let distinct = |sets: &[&Cases]| {
+            let is_in = |set: &&Cases, case| set.range((case, 0)..=(case, u32::MAX)).next().is_some();
+            let first_seen_in = |at: usize| match sets[at].range(..(before, 0)) {
+                cases if at == 0 => cases.count(),
+                cases => cases.filter(|(case, _)| !sets[..at].iter().any(|set| is_in(set, *case))).count(),
+            };
+            (0..sets.len()).map(first_seen_in).sum::<usize>()
         };
         groups.into_iter().map(|(group, sets)| (group, distinct(&sets) as u64)).collect()
     }
 
     /// For each wanted facet: its cases, and since when the longest has waited.
     pub fn waits(&self, wanted: impl Fn(&Facet) -> bool) -> Vec<(Facet, u64, Time)> {
-        let wait = |(facet, cases): (&Facet, &BTreeMap<_, u32>)| {
-            Some((facet.clone(), cases.len() as u64, Time::from_millis(i64::from(*cases.values().min()?) * 1000)))
+        let wait = |(facet, cases): (&Facet, &Cases)| {
+            let longest = cases.range(..).map(|(_, since)| since).min()?;
+            Some((facet.clone(), cases.len() as u64, Time::from_millis(i64::from(longest) * 1000)))
         };
         self.facets.iter().filter(|(facet, _)| wanted(facet)).filter_map(wait).collect()
     }
@@ -137,8 +141,7 @@ impl Index {
             false => own.filter_map(|audience| self.inboxes.get(&(tenant.clone(), audience))).collect(),
         };
         let later = (after.map_or(Unbounded, Excluded), Unbounded);
-        let found: BTreeSet<_> =
-            inboxes.into_iter().flat_map(|inbox| inbox.range(later).take(limit).copied()).collect();
+        let found: BTreeSet<_> = inboxes.into_iter().flat_map(|inbox| inbox.range(later).take(limit)).collect();
         found.into_iter().take(limit).collect()
     }
 }

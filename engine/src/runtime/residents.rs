@@ -21,7 +21,8 @@ pub(super) struct Resident {
     pub deployed: Option<Arc<Deployed>>,
     /// What the indexes hold of it.
     pub summary: Option<Summary>,
-    pub snapshot_bytes: usize,
+    /// The size of its snapshot or, before the first, of its first record; and of the records after that.
+    pub base_bytes: usize,
     pub tail_bytes: usize,
     /// The latest results of work that programs submitted, since they often ask just after it has ended.
     pub results: VecDeque<(u32, WorkResult)>,
@@ -30,7 +31,7 @@ pub(super) struct Resident {
 impl Resident {
     pub fn absent(id: CaseId) -> Box<Self> {
         let (case, results) = (Case::unborn(id), VecDeque::new());
-        Box::new(Self { case, deployed: None, summary: None, snapshot_bytes: 0, tail_bytes: 0, results })
+        Box::new(Self { case, deployed: None, summary: None, base_bytes: 0, tail_bytes: 0, results })
     }
 
     pub fn remember(&mut self, work: u32, result: WorkResult) {
@@ -40,7 +41,7 @@ impl Resident {
 
     /// A rough size in memory.
     fn weight(&self) -> usize {
-        3072 + 2 * (self.snapshot_bytes + self.tail_bytes)
+        3072 + 2 * (self.base_bytes + self.tail_bytes)
     }
 }
 

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 use super::{Map, Value};
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Name, Result};
 
 /// Comments and trailing commas become spaces, so positions hold. A broken one is left for the parser to report.
 pub(crate) fn without_comments(text: &str) -> String {
@@ -131,11 +132,12 @@ impl<'de> Visitor<'de> for AnyJson {
         Ok(items.into())
     }
 
+    /// The members are counted first, so that the map is made once, and no larger than it has to be.
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> std::result::Result<Value, A::Error> {
-        let mut members = Map::default();
-        while let Some((key, value)) = access.next_entry()? {
-            members.insert(key, value);
+        let mut members = SmallVec::<(Name, Value), 8>::new();
+        while let Some(member) = access.next_entry()? {
+            members.push(member);
         }
-        Ok(members.into())
+        Ok(Map::from_iter(members.drain(..)).into())
     }
 }

@@ -124,3 +124,21 @@ fn a_case_goes_on_after_100000_ticks_and_loads_from_a_bounded_tail() {
     let bytes = loaded.snapshot.unwrap().len() + loaded.records.iter().map(|record| record.data.len()).sum::<usize>();
     assert!(bytes < 32 << 10, "{bytes}");
 }
+
+#[test]
+fn in_a_steady_stream_retention_deletes_each_case_at_its_own_time() {
+    let (mut bench, step) = (Bench::new(), Duration::from_millis(1));
+    bench.deploy("kept", "{retention: 2s, completion: {doneWhen: 'true'}}");
+    bench.deploy("brief", "{retention: 1ms, completion: {doneWhen: 'true'}}");
+    let of = |name: &str| Search::default().definition(name);
+
+    for millisecond in 1..=5_000 {
+        bench.start(if millisecond == 3_000 { "brief" } else { "kept" }, json!({})).unwrap();
+        bench.advance(step);
+        if millisecond % 77 == 0 && millisecond < 3_000 {
+            assert_eq!(count(&mut bench, of("t/kept")), millisecond.min(1_999), "after {millisecond} ms");
+        }
+    }
+
+    assert_eq!(count(&mut bench, of("t/brief")), 0);
+}

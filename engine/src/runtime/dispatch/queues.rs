@@ -9,6 +9,7 @@ use caseload_eventlog::Partitions;
 use foldhash::HashMap;
 
 use crate::case::{Deployed, Lane, Queued};
+use crate::runtime::packed::PackedSet;
 use crate::{CaseId, Name, Tenant, Time};
 
 /// A case's place in a lane: by priority, then by age.
@@ -24,14 +25,14 @@ pub(super) struct Queue {
     pub lane: Arc<Lane>,
     pub deployed: Arc<Deployed>,
     party: Party,
-    tickets: BTreeSet<Ticket>,
+    tickets: PackedSet<Ticket>,
     /// A limit or a pause holds it back, so it is not looked at until it is woken.
     is_parked: bool,
 }
 
 impl Queue {
     pub fn foremost(&self) -> Option<Queued> {
-        let (Reverse(priority), since, _) = *self.tickets.first()?;
+        let (Reverse(priority), since, _) = self.tickets.first()?;
         Some(Queued { lane: Lane::clone(&self.lane), priority, since })
     }
 }
@@ -79,7 +80,7 @@ impl Queues {
             self.ids.insert(lane.clone(), id);
             self.queues.insert(
                 id,
-                Queue { lane, deployed: deployed.clone(), party, tickets: BTreeSet::new(), is_parked: false },
+                Queue { lane, deployed: deployed.clone(), party, tickets: PackedSet::default(), is_parked: false },
             );
             id
         });
@@ -88,7 +89,7 @@ impl Queues {
 
     pub fn remove(&mut self, case: CaseId, queued: &Queued) {
         if let Some(id) = self.ids.get(&queued.lane).copied() {
-            self.change(id, |queue| queue.tickets.remove(&(Reverse(queued.priority), queued.since, case)));
+            self.change(id, |queue| queue.tickets.remove((Reverse(queued.priority), queued.since, case)));
         }
     }
 
@@ -137,7 +138,7 @@ impl Queues {
 
     fn change<T>(&mut self, id: LaneId, change: impl FnOnce(&mut Queue) -> T) {
         let Some(queue) = self.queues.get_mut(&id) else { return };
-        let head = |queue: &Queue| queue.tickets.first().copied().filter(|_| !queue.is_parked);
+        let head = |queue: &Queue| queue.tickets.first().filter(|_| !queue.is_parked);
         let before = head(queue);
         change(queue);
         let after = head(queue);
