@@ -52,7 +52,9 @@ fn items(case: CaseId, summary: Option<&Summary>) -> impl Iterator<Item = (&Audi
 impl Index {
     pub fn update(&mut self, tenant: &Tenant, case: CaseId, old: Option<&Summary>, new: Option<&Summary>) {
         for (facet, since) in facets(old).filter(|gone| facets(new).all(|kept| kept != *gone)) {
-            self.facets.get_mut(&facet).into_iter().for_each(|cases| cases.remove((case, since)));
+            if let Some(cases) = self.facets.get_mut(&facet) {
+                cases.remove((case, since));
+            }
         }
         for (facet, since) in facets(new).filter(|come| facets(old).all(|kept| kept != *come)) {
             self.facets.entry(facet).or_default().insert((case, since));
@@ -61,10 +63,9 @@ impl Index {
         new.and_then(|new| new.wake_at).into_iter().for_each(|at| self.timers.insert((at, case)));
         if !items(case, old).eq(items(case, new)) {
             for (audience, place) in items(case, old) {
-                self.inboxes
-                    .get_mut(&(tenant.clone(), audience.clone()))
-                    .into_iter()
-                    .for_each(|inbox| inbox.remove(place));
+                if let Some(inbox) = self.inboxes.get_mut(&(tenant.clone(), audience.clone())) {
+                    inbox.remove(place);
+                }
             }
             for (audience, place) in items(case, new) {
                 self.inboxes.entry((tenant.clone(), audience.clone())).or_default().insert(place);

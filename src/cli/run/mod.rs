@@ -112,9 +112,12 @@ impl Run {
         loop {
             tokio::select! {
                 events = feed.next() => {
-                    if let Some((_, last)) = events?.iter().filter(|(_, event)| family.observe(event)).last() {
-                        outlook.stirred();
-                        ask_at = Instant::now() + if family.ended_root == Some(last.case_id) { Duration::ZERO } else { QUIET };
+                    for (_, event) in events? {
+                        if family.observe(&event) {
+                            outlook.stirred();
+                            let is_over = family.ended_root == Some(event.case_id);
+                            ask_at = Instant::now() + if is_over { Duration::ZERO } else { QUIET };
+                        }
                     }
                 }
                 () = sleep_until(ask_at) => match outlook.judge(engine, family).await? {
