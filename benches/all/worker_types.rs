@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caseload::{CaseView, Definition, Status, Value, Worker, json};
 
@@ -163,8 +163,10 @@ async fn figures(kind: &Kind, order: &Value) -> Result<String> {
         let alone = closed_loop(vec![starter.clone()], warm_up, measured, None).await?.percentile_ms(50);
         figures.push(format!("{name} {alone:.1} ms"));
         if !matches!(door, Door::Command(_)) {
-            let crowd = closed_loop(vec![starter; CALLERS], 2 * warm_up, 2 * measured, None).await?;
-            figures.push(format!("{:.0}/s", crowd.per_second()));
+            // Every call counts, since large cases end in waves that are as far apart as the window is long.
+            let began = Instant::now();
+            let crowd = closed_loop(vec![starter; CALLERS], Duration::ZERO, 2 * measured, None).await?;
+            figures.push(format!("{:.0}/s", crowd.calls as f64 / began.elapsed().as_secs_f64()));
         }
     }
     desk.close().await;
